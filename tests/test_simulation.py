@@ -44,8 +44,23 @@ def test_agrees_with_exact(problem, estimators, n):
         assert_allclose(found.std, known.std, rtol=4 * (3 / found.repetitions) ** 0.5)
 
 
+@pytest.mark.parametrize("n", [1, 7, 31, 32])
+@pytest.mark.parametrize("p", [1e-4, 0.003, 1 / 256, 0.35, 0.5, 0.9999])
+def test_two_actions_are_drawn_at_their_rate(p, n):
+    """Rates within a 256th of either end rest wholly on a draw's later digits."""
+    problem, rng, batches = bd.TwoAction(p, 1, 0, 0), np.random.default_rng(0), 2_000_001 // n
+    for means in (
+        problem.sample(rng, batches, n).rewards.mean(axis=1),
+        problem.sample_means(rng, batches, n),
+    ):
+        variance = p * (1 - p) / n
+        assert abs(means.mean() - p) < 4 * (variance / batches) ** 0.5
+        squares = (means - p) ** 2  # their mean shows whether a batch's draws are independent
+        assert abs(squares.mean() - variance) <= 4 * squares.std() / batches**0.5
+
+
 def test_batches_longer_than_a_chunk():
-    found = run({"a": advantages.same_batch}, batch_size=200_000, repetitions=30)["a"]
+    found = run({"a": advantages.same_batch}, batch_size=300_000, repetitions=30)["a"]
     assert abs(found.mean - 0.455) < 4 * found.standard_error < 0.005
 
 

@@ -17,9 +17,10 @@ from .progress import with_progress
 from .tally import Tally
 
 MOST_REWARDS = 10**11
-# Small enough for the cache. A seed's result depends on it, but not on the threads.
-CHUNK_REWARDS = 131_072
-MOST_THREADS = 8
+# Small enough for the cache, yet threads seldom wait for the interpreter. A seed's result depends
+# on it, but not on the threads.
+CHUNK_REWARDS = 200_000
+MOST_THREADS = 6
 MOST_NUMBERS_AT_ONCE = 3_000_000  # over all threads, which bounds the memory
 
 

@@ -98,10 +98,11 @@ def as_problem(problem: object) -> Problem:
     return problem
 
 
-def draw(method: Callable[[tuple[int, ...]], Floats], shape: tuple[int, ...]) -> Floats:
+def draw(method: Callable[[tuple[int, ...]], NDArray[Any]], shape: tuple[int, ...]) -> NDArray[Any]:
     """Random numbers with the longest axis last in memory, as NumPy is slow along short ones."""
     order = sorted(range(len(shape)), key=lambda axis: (shape[axis], -axis))
-    return method(tuple(shape[axis] for axis in order)).transpose(np.argsort(order))
+    drawn = method(tuple(shape[axis] for axis in order))
+    return drawn.transpose([order.index(axis) for axis in range(len(shape))])
 
 
 def read_only(array: NDArray[Any]) -> NDArray[Any]:

@@ -1,11 +1,12 @@
 """The lessons' first problem."""
 
+import math
 import numbers
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from .._arguments import number, refusal
 from .._gradient import mean_product
@@ -90,14 +91,17 @@ class TwoAction(Problem):
     def sample(self, rng: np.random.Generator, repetitions: int, batch_size: int) -> Batches:
         # With one logit, reward and score are lines in the action, and no table is looked up.
         shape = (repetitions, batch_size)
-        actions = draw(rng.random, shape)
-        np.greater(actions, 1 - self.p, out=actions)
+        actions = draw(partial(_coin_flips, rng, self.p), shape).astype(np.float64)
         rewards = self._noisy(actions, draw(rng.standard_normal, shape))
         return Batches(rewards, np.subtract(actions, self.p, out=actions))
 
     def sample_means(self, rng: np.random.Generator, repetitions: int, batch_size: int) -> Floats:
         # A mean needs only the number of ones, and the mean of the noise.
-        ones = rng.binomial(batch_size, self.p, (repetitions, 1))
+        if batch_size < 32:  # a few flips are quicker than one binomial draw
+            flips = draw(partial(_coin_flips, rng, self.p), (repetitions, batch_size))
+            ones = flips.sum(axis=1, keepdims=True, dtype=np.uint8)
+        else:
+            ones = rng.binomial(batch_size, self.p, (repetitions, 1))
         return self._noisy(ones / batch_size, rng.normal(0, batch_size**-0.5, ones.shape))
 
     def _noisy(self, actions: ArrayLike, normals: Floats) -> Floats:
@@ -112,3 +116,13 @@ class TwoAction(Problem):
         payoffs: Floats = np.asarray(actions) * self.reward_gap
         payoffs += self.reward_offset
         return payoffs
+
+
+def _coin_flips(rng: np.random.Generator, p: float, shape: tuple[int, ...]) -> NDArray[np.bool]:
+    """Whether uniform draws lie below `p`. A draw's first byte settles 255 cases in 256."""
+    size, (first_byte, rest) = math.prod(shape), divmod(256 * p, 1)
+    words = rng.integers(2**64, size=-(-size // 8), dtype=np.uint64)  # eight bytes at a time
+    drawn = words.view(np.uint8)[:size]
+    heads, undecided = drawn < int(first_byte), np.flatnonzero(drawn == int(first_byte))
+    heads[undecided] = rng.random(len(undecided)) < rest
+    return heads.reshape(shape)
