@@ -35,8 +35,9 @@ def advice_for(
     elif ruling.scale is not None and ruling.scale < SAME_RATIO and not _is_centered(subject):
         advice = f"Almost none of the gradient is left. {_cure(subject)}"
     elif is_noisy:
-        divide = "" if ruling.scale == 1 else f"Divide the advantages by {ruling.scale:.6g}. "
-        advice = f"{divide}{_noise_cause(subject)} {_cure(subject)}"
+        advice = (
+            f"{_divide(subject, ruling.scale)} {_noise_cause(subject)} {_cure(subject)}".strip()
+        )
     elif ruling.scale is not None:
         advice = _for_scale(subject, ruling.scale)
     elif ruling.verdict == "inconclusive":
@@ -54,9 +55,8 @@ def _for_binary(subject: Subject, ruling: Ruling, is_noisy: bool) -> str:
     if ruling.verdict == "inconclusive":
         return _for_doubt(subject)
     if ruling.scale is not None:
-        divide = "" if ruling.scale == 1 else f"Divide the advantages by {ruling.scale:.6g}. "
         noisy = "The estimate is far noisier than leave-one-out's: look at its baseline." * is_noisy
-        return (divide + noisy).strip() or "Nothing."
+        return f"{_divide(subject, ruling.scale)} {noisy}".strip() or "Nothing."
     if ruling.has_bends and "lengths" in subject.inputs:
         return (
             "An answer's weight depends on lengths as well as on successes, which no function of "
@@ -95,6 +95,11 @@ def _cure(subject: Subject) -> str:
     return f"Subtract the mean of the group's other rewards, and do nothing more:\n{LEAVE_ONE_OUT}"
 
 
+def _divide(subject: Subject, scale: float | None) -> str:
+    what = "loss" if subject.is_loss else "advantages"
+    return "" if scale == 1 else f"Divide the {what} by {scale:.6g}."
+
+
 def _noise_cause(subject: Subject) -> str:
     noisy = "The direction is right, but the estimate is far noisier than it need be."
     rewards = _ordinary(subject)
@@ -112,7 +117,7 @@ def _for_scale(subject: Subject, scale: float) -> str:
         return (
             f"This is 1 - 1/{n}, the cost of a mean that includes its own sample. {_cure(subject)}"
         )
-    divide = f"Divide the {'loss' if subject.is_loss else 'advantages'} by {scale:.6g}."
+    divide = _divide(subject, scale)
     if subject.is_stateful and scale < 1 and not _is_centered(subject):
         return f"If the state is updated before it is used, swap those two steps. Or: {divide}"
     return divide

@@ -15,7 +15,7 @@ from ._hazards import find_hazards
 from ._loss_subject import LossSubject
 from ._loss_update import MOST_ANSWERS
 from ._probes import coverage, probes_for
-from ._report import READS_PADDING, Report
+from ._report import READS_PADDING, Hazard, Report
 from ._search import Search
 from ._spread import compare_spread
 from ._subject import Subject
@@ -33,6 +33,7 @@ def check(
     groups: int | None = None,
     rewards: Literal["any", "binary"] = "any",
     objective: Callable[[float], float] | None = None,
+    explain: bool = True,
 ) -> Report:
     """Test whether an advantage `function` leaves the policy gradient unchanged.
 
@@ -44,6 +45,9 @@ def check(
 
     With ``rewards="binary"`` it sees only 0 and 1, and the report gives its weight at each success
     rate. The verdict is then against `objective`, a function of that rate, if one is given.
+
+    With ``explain=False`` the report has the same verdict, counterexample and hazards, but no
+    effect, angles, spread or advice. That saves time when you check many functions.
 
     >>> import baseline_demo as bd
     >>> report = bd.check(lambda r: r - r.mean(), group_size=8)
@@ -62,7 +66,8 @@ def check(
         raise refusal(
             "objective", objective, 'a function of the success rate, with rewards="binary"'
         )
-    return _report_on(AdvantageSubject(function, size, rows, rewards == "binary", objective))
+    subject = AdvantageSubject(function, size, rows, rewards == "binary", objective)
+    return _report_on(subject, explain)
 
 
 def check_loss(
@@ -72,6 +77,7 @@ def check_loss(
     groups: int = 1,
     backend: Literal["numpy", "torch", "jax"] = "numpy",
     kl: float = 0.0,
+    explain: bool = True,
 ) -> Report:
     """Test whether minus the gradient of a whole `loss` averages to that of the mean reward.
 
@@ -84,6 +90,7 @@ def check_loss(
     With `kl`, the target is the mean reward less `kl` times KL(policy ‖ reference) over whole
     answers. With 0, the reference equals the policy. The NumPy `backend` takes finite differences
     in float64. The others get float32 and use their own autograd, so a missing ``detach`` shows.
+    `explain` is as in `check`.
 
     >>> import baseline_demo as bd
     >>> def loss(logp, rewards, mask):
@@ -94,10 +101,12 @@ def check_loss(
     """
     size, rows = count("group_size", group_size, 1, LARGEST_GROUP), count("groups", groups, 1)
     limit_product(MOST_ANSWERS, ("groups", rows, 1), ("group_size", size, 1))
-    return _report_on(LossSubject(loss, size, rows, backend, number("kl", kl, 0, 1000)))
+    return _report_on(LossSubject(loss, size, rows, backend, number("kl", kl, 0, 1000)), explain)
 
 
-def _report_on(subject: Subject) -> Report:
+def _report_on(subject: Subject, explain: bool) -> Report:
+    if not isinstance(explain, bool | np.bool):
+        raise refusal("explain", explain, "True or False")
     probes, found = probes_for(subject), dict[str, Any]()
     # The probes provoke NumPy's warnings on purpose, and the report covers what they would say.
     with np.errstate(all="ignore"), warnings.catch_warnings():
@@ -108,15 +117,11 @@ def _report_on(subject: Subject) -> Report:
             if subject.is_binary:
                 curves = weight_curves(search, is_exact=not ruling.has_bends)
                 found["weights"], found["objective_weights"] = curves
-            if ruling.verdict == "biased":
-                found |= assess(search, ruling)._asdict()
-            else:
+            if ruling.verdict != "biased":
                 found["covered"] = coverage(subject, probes)
                 if any(hazard.kind == READS_PADDING for hazard in hazards):
                     ruling = Ruling("inconclusive")  # it depends on what a model puts there
-            if spread := compare_spread(subject, ruling.scale):
-                found["spread"], found["spread_with_offset"] = spread
-            advice = advice_for(search, ruling, found.get("effect"), hazards, spread)
+            found |= _explanation(search, ruling, hazards) if explain else {"advice": ""}
     return Report(
         verdict=ruling.verdict,
         scale=ruling.scale,
@@ -125,7 +130,13 @@ def _report_on(subject: Subject) -> Report:
         counterexample=ruling.counterexample,
         contrast=ruling.contrast,
         undetected_bias=ruling.undetected_bias,
-        advice=advice,
         hazards=hazards,
         **found,
     )
+
+
+def _explanation(search: Search, ruling: Ruling, hazards: tuple[Hazard, ...]) -> dict[str, Any]:
+    found = assess(search, ruling)._asdict() if ruling.verdict == "biased" else {}
+    if spread := compare_spread(search.subject, ruling.scale):
+        found["spread"], found["spread_with_offset"] = spread
+    return found | {"advice": advice_for(search, ruling, found.get("effect"), hazards, spread)}

@@ -214,9 +214,10 @@ class Report:
                 + ("" if offset is None else f", and {offset:g} times on rewards of 10 and 11")
                 + ("." if self.scale == 1 else ", once the scale is divided out.")
             )
-        words, *code = self.advice.split("\n")
-        yield f"What to change: {words}"
-        yield from map(_Code, code)
+        if self.advice:
+            words, *code = self.advice.split("\n")
+            yield f"What to change: {words}"
+            yield from map(_Code, code)
         # Most real functions let a NaN spread, and it does no harm unless one comes.
         for hazard in sorted(self.hazards, key=lambda hazard: hazard.kind == NAN_SPREADS):
             if hazard.kind == NAN_SPREADS:
