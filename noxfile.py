@@ -1,5 +1,6 @@
 """Every task of the project. `nox --list` names them."""
 
+import os
 import shutil
 from pathlib import Path
 
@@ -12,8 +13,10 @@ nox.options.sessions = ["lint", "tests", "docs"]
 
 PROJECT = nox.project.load_toml("pyproject.toml")
 BUILD = Path("build")
+# Sphinx gives each job a fixed run of pages. With a job for each of two cores, one would sit idle.
+JOBS = max(6, os.cpu_count() or 1)
 # Fresh every time (-E), so that no rerun passes on an earlier run's pages. Warnings fail (-W).
-STRICT = ["-E", "-W", "--jobs", "auto"]
+STRICT = ["-E", "-W", "--jobs", str(JOBS)]
 # These follow the Pyodide version in docs/package.json.
 PYODIDE_TAGS = ["--platform", "pyemscripten_2026_0_wasm32", "--python-version", "3.14"]
 CONSTRAINTS = "constraints.txt"

@@ -11,12 +11,15 @@ from jupyter_client.manager import AsyncKernelManager
 from sphinx.application import Sphinx
 
 
-class _OnUnixSockets(AsyncKernelManager):
-    """Kernels that start side by side can pick the same TCP port, and fail the build by chance."""
-
+class _ForOnePage(AsyncKernelManager):
     def __init__(self, **settings: Any) -> None:
+        # Kernels that start side by side can pick the same TCP port, and fail the build by chance.
         self._folder = TemporaryDirectory()
         super().__init__(transport="ipc", ip=str(Path(self._folder.name, "kernel")), **settings)
+
+    async def shutdown_kernel(self, now: bool = True, restart: bool = False) -> None:  # type: ignore[override]
+        """Its outputs are all in, and an orderly exit takes a third of a second."""
+        await super().shutdown_kernel(now=True, restart=restart)
 
 
 def register(app: Sphinx) -> None:
@@ -24,5 +27,6 @@ def register(app: Sphinx) -> None:
     # bars on stderr, and live assertions.
     os.environ["PYTHONPATH"] = str(Path(app.srcdir, "_kernel"))
     os.environ.update(JUPYTER_PREFER_ENV_PATH="1", TQDM_DISABLE="1", PYTHONOPTIMIZE="")
-    if sys.platform != "win32":  # MyST-NB has no setting for the transport
-        jupyter_client.AsyncKernelManager = _OnUnixSockets  # type: ignore[attr-defined]
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # the other cores are busy with other pages
+    if sys.platform != "win32":  # MyST-NB has no settings for these
+        jupyter_client.AsyncKernelManager = _ForOnePage  # type: ignore[attr-defined]

@@ -16,8 +16,10 @@ def drop_page_only(article: Tag) -> None:
 def page_as_cells(html: str, page_url: str) -> list[str | int]:
     """Markdown texts, between the indices of the code cells that the page shows."""
     page = BeautifulSoup(html, "html.parser")
-    drop_page_only(page)
+    # Cells and formulas hold most of a page's tags, so every later search is quicker without them.
+    _lift_cells(page)
     formulas = _lift_maths(page)
+    drop_page_only(page)
     _move_solutions_last(page)
     _list_references(page)
     for title in page.select(".admonition-title, summary"):
@@ -33,10 +35,6 @@ def page_as_cells(html: str, page_url: str) -> list[str | int]:
             link.attrs = {"href": address}
         else:
             link.unwrap()  # with no public address there is nothing to point at
-    for cell in page.select("div.cell"):
-        index = next(name[5:] for name in cell["class"] if name.startswith("cell-"))
-        captions = [caption.extract() for caption in cell.select("figcaption")]
-        cell.replace_with(page.new_tag("p", string=f"@@cell{index}@@"), *captions)
 
     # One line to a paragraph, or a number that began a line could start a list.
     text = markdownify(
@@ -47,11 +45,19 @@ def page_as_cells(html: str, page_url: str) -> list[str | int]:
     return [int(part) if i % 2 else part.strip() for i, part in enumerate(parts) if part.strip()]
 
 
+def _lift_cells(page: BeautifulSoup) -> None:
+    """Swap each code cell for a placeholder, and keep its figure's caption."""
+    for cell in page.find_all("div", class_="cell"):
+        index = next(name[5:] for name in cell["class"] if name.startswith("cell-"))
+        captions = [caption.extract() for caption in cell.find_all("figcaption")]
+        cell.replace_with(page.new_tag("p", string=f"@@cell{index}@@"), *captions)
+
+
 def _lift_maths(page: BeautifulSoup) -> list[str]:
     """Swap formulas for placeholders, which the Markdown converter will not escape."""
     formulas = []
-    for index, tag in enumerate(page.select(".math")):
-        tex = tag.select("annotation")[0].get_text().strip()
+    for index, tag in enumerate(page.find_all(class_="math")):
+        tex = tag.find_all("annotation")[0].get_text().strip()
         if tag.name == "div":
             number = "".join(n.get_text().strip("()") for n in tag.select(".equation-number"))
             formulas.append(f"$$\n{tex}\n\\tag{{{number}}}\n$$")
