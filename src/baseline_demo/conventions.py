@@ -70,17 +70,19 @@ class Setup:
         prompt: Integers,
     ) -> float:
         """The whole loss in NumPy, for `check_loss` with this `kl`."""
-        k1, ratio = self.kl * (old_logp - ref_logp) * mask, np.exp(logp - old_logp)
-        if self.kl_form == "k1 before":
+        form, ratio = self.kl_form if self.kl else "", np.exp(logp - old_logp)
+        if form.startswith("k1"):
+            k1 = self.kl * (old_logp - ref_logp) * mask
+        if form == "k1 before":
             rewards = rewards - k1.sum(axis=1)
         grouped = rewards.reshape(prompt[-1] + 1, -1)
-        weights = np.reshape(self.advantage(grouped), (-1, 1))
-        if self.kl_form == "k1 after":
+        weights = np.asarray(self.advantage(grouped)).reshape(-1, 1)
+        if form == "k1 after":
             weights = weights - k1[:, ::-1].cumsum(axis=1)[:, ::-1]
         terms = -weights * ratio
-        if self.kl_form.startswith("k3"):
+        if form.startswith("k3"):
             k3 = np.expm1(ref_logp - logp) + logp - ref_logp
-            terms += self.kl * k3 * (1 if self.kl_form == "k3" else ratio)
+            terms += self.kl * k3 * (1 if form == "k3" else ratio)
         if self.drops_ties:
             mask = mask * self._kept(grouped).reshape(-1, 1)
         divisors = {"tokens": mask.sum(), "answers": len(mask), "width": mask.size}

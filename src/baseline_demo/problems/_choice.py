@@ -32,6 +32,10 @@ class Choice(Problem):
         """The slope of the expected reward along each logit."""
         return np.array(self.moments.gradient)
 
+    @property
+    def logits(self) -> int:
+        return len(self.policy)
+
     @cached_property
     def moments(self) -> Moments:
         """The inputs of the closed forms in `theory`."""
