@@ -27,9 +27,13 @@ def test_it_holds_the_course(handout):
         assert number in text
     exercises = sum(len(page.select(".exercise")) for page in PAGES)
     assert text.count("Solution to") == handout.solved * exercises
-    assert not re.search(r"Skip to content|Show the code|Download as|\\frac", text)
+    assert not re.search(r"Skip to content|Show the code|Download as|\\frac|The glue", text)
     links = [a.get_object().get("/A", {}) for page in handout.pages for a in page.annotations or []]
     assert {link["/URI"][:4] for link in links if "/URI" in link} == {"http"}
+
+
+def test_the_overview_asks_the_question_that_it_answers(handout):
+    assert words(read(SITE / "index.html").select_one("article h1").text) in handout.texts[1]
 
 
 def test_solutions_are_marked_on_every_page(handout):

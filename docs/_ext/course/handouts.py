@@ -27,7 +27,7 @@ def _chapter(site: Path, page: str, pages: list[str]) -> Tag:
     """A page's article, with anchors and links that hold within the one document."""
     article = read(site / page).select("article")[0]
     drop_page_only(article)
-    for tag in article.select("details.hide, details.glue, .toctree-wrapper"):
+    for tag in article.select("details.hide, .glue, .toctree-wrapper"):
         tag.decompose()
     for tag in article.select("[id]"):
         tag["id"] = f"{Path(page).stem}-{tag['id']}"
@@ -114,7 +114,7 @@ def write_handouts(site: Path, browser: Browser) -> None:
     lessons = read(site / "index.html").select('.sidebar-tree a[href^="lessons/"]')
     pages = ["index.html", *(str(link["href"]) for link in lessons), "bibliography.html"]
     chapters = [_chapter(site, page, pages) for page in pages]
-    chapters[0].select("h1")[0].string = "Overview"
+    chapters[0].select("h1")[0].insert(0, "Overview: ")
     with opened(browser, _document(site, "course", _front(chapters), *chapters), site) as page:
         for name, header in ("course-with-solutions", _SOLUTIONS), ("course", ""):
             draft = _printed(page, header)  # only a printed draft knows its page numbers
