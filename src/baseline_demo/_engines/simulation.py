@@ -3,8 +3,9 @@
 import os
 from collections import deque
 from collections.abc import Callable, Generator, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 
 import numpy as np
 
@@ -101,10 +102,13 @@ def _in_order(
     if threads == 1:
         yield from map(run, range(chunks))
         return
-    with ThreadPoolExecutor(threads) as pool:
-        queued: deque[Future[list[Tally]]] = deque()
+    with ThreadPoolExecutor(threads - 1) as pool:
+        queued: deque[Callable[[], list[Tally]]] = deque()
         for index in range(chunks):
-            queued.append(pool.submit(run, index))
+            # This thread takes its turn too, since waking an idle core is slow beside a short job.
+            queued.append(
+                pool.submit(run, index).result if index % threads else partial(run, index)
+            )
             if len(queued) > 4 * threads:
-                yield queued.popleft().result()
-        yield from (future.result() for future in queued)
+                yield queued.popleft()()
+        yield from (finish() for finish in queued)
