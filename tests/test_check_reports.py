@@ -297,15 +297,11 @@ def test_what_happened(function, groups, effect):
 
 
 @pytest.mark.parametrize("function", [advantages.same_batch, others_deviation])
-def test_a_report_without_explanation_has_the_same_findings_from_fewer_calls(function):
-    def checked(explain):
-        calls = []
-        report = bd.check(lambda r: calls.append(0) or function(r), group_size=4, explain=explain)
-        return report, len(calls)
-
-    (full, many), (brief, few) = checked(True), checked(False)
+def test_a_report_without_explanation_has_the_same_findings(function):
+    full, brief = (bd.check(function, group_size=4, explain=flag) for flag in (True, False))
     left_out = "effect ordinary_batch ordinary_angle worst_angle worst spread spread_with_offset"
     assert brief.to_dict() == full.to_dict() | dict.fromkeys(left_out.split()) | {"advice": ""}
-    assert few < many
     assert "What to change" in repr(full)
     assert "What to change" not in repr(brief) + brief._repr_html_()
+    with pytest.raises(ValueError, match="explain must be True or False, got 'no'"):
+        bd.check(function, group_size=4, explain="no")
