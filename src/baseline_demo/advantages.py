@@ -75,9 +75,7 @@ def leave_one_out(rewards: ArrayLike) -> Floats:
     array([ 3., -1., -1., -1.])
     """
     r = _batches(rewards, at_least=2)
-    total = r.sum(axis=-1, keepdims=True)
-    baseline: Floats = (total - r) / (r.shape[-1] - 1)
-    return r - baseline
+    return r - _mean_of_others(r)
 
 
 @declare(symmetric=True)
@@ -232,8 +230,7 @@ def over_others_length(rewards: ArrayLike, lengths: ArrayLike) -> Floats:
     array([ 0.125, -0.5  ])
     """
     sizes = _lengths(rewards, lengths)
-    others: Floats = (sizes.sum(axis=-1, keepdims=True) - sizes) / max(1, sizes.shape[-1] - 1)
-    return leave_one_out(rewards) / others
+    return leave_one_out(rewards) / _mean_of_others(sizes)
 
 
 @declare(over_steps=True, symmetric=True)
@@ -303,6 +300,11 @@ def _with_features(r: Floats, features: ArrayLike) -> tuple[Floats, Floats]:
 def _mean(r: Floats) -> Floats:
     mean: Floats = r.sum(axis=-1, keepdims=True) / r.shape[-1]  # np.mean is slow on small arrays
     return mean
+
+
+def _mean_of_others(r: Floats) -> Floats:
+    means: Floats = (r.sum(axis=-1, keepdims=True) - r) / (r.shape[-1] - 1)
+    return means
 
 
 def _divisor(variance: Floats, eps: float, undivided: ArrayLike = False) -> Floats:

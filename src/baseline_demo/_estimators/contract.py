@@ -64,10 +64,8 @@ def require_finite(advantages: Floats, rewards: Floats) -> None:
     raise breach("returned NaN or infinity", batch, fix)
 
 
-def breach(
-    fault: str, rewards: Floats, fix: str, who: str = "advantage function"
-) -> "ContractError":
-    return ContractError(f"The {who} {fault} for {show(rewards)}. {fix}")
+def breach(fault: str, rewards: Floats, fix: str) -> "ContractError":
+    return ContractError(f"The advantage function {fault} for {show(rewards)}. {fix}")
 
 
 class ContractError(ValueError):

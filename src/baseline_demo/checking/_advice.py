@@ -75,7 +75,7 @@ def _for_binary(subject: Subject, ruling: Ruling, is_noisy: bool) -> str:
 
 def _reward_cause(subject: Subject) -> list[str]:
     """Any cause that remains when all answers are equally long."""
-    first, second = _ordinary(subject), 1000 * _ordinary(subject, 1)
+    first, second = subject.ordinary(), 1000 * subject.ordinary(1)
     is_linear = _close(subject(first + second), subject(first) + subject(second), 1e-5) and _close(
         1000 * subject(first), subject(1000 * first), 1e-4
     )
@@ -102,7 +102,7 @@ def _divide(subject: Subject, scale: float | None) -> str:
 
 def _noise_cause(subject: Subject) -> str:
     noisy = "The direction is right, but the estimate is far noisier than it need be."
-    rewards = _ordinary(subject)
+    rewards = subject.ordinary()
     if not subject.is_stateful and _close(subject(rewards + 10), subject(rewards) + 10, 1e-5):
         return f"{noisy} No baseline follows the rewards."
     axis = " Look for a sum or a length over the wrong axis." if subject.rows > 1 else ""
@@ -175,7 +175,7 @@ def _for_bias(subject: Subject, ruling: Ruling) -> str:
 
 
 def _for_nonlinear(subject: Subject) -> str:
-    rewards = _ordinary(subject)
+    rewards = subject.ordinary()
     small, large = subject(0.1 * rewards), subject(1000 * rewards)
     remove = "If that is not by design, remove that step."
     if large.any() and _close(small, large, 0.05):
@@ -195,10 +195,6 @@ def _for_nonlinear(subject: Subject) -> str:
     return f"{cause} {_cure(subject)}"
 
 
-def _ordinary(subject: Subject, seed: int = 0) -> Floats:
-    return np.random.default_rng(seed).standard_normal(subject.shape)
-
-
 def _close(found: Floats, expected: Floats, share: float) -> bool:
     return bool(np.abs(found - expected).max() <= share * np.abs(expected).max())
 
@@ -207,7 +203,7 @@ def _is_centered(subject: Subject) -> bool:
     """Whether each group's advantages are a multiple of leave-one-out's."""
     if subject.group_size == 1:
         return False
-    rewards = _ordinary(subject)
+    rewards = subject.ordinary()
     ours, theirs = advantages.leave_one_out(rewards), subject(rewards)
     factor = (ours * theirs).sum(-1, keepdims=True) / (ours * ours).sum(-1, keepdims=True)
     return bool(theirs.any()) and _close(theirs, factor * ours, 1e-4)
@@ -218,7 +214,7 @@ def _often_leaves_one_out(subject: Subject) -> bool:
     if subject.group_size == 1:
         return False
     batches = [subject.batch(np.arange(subject.group_size) % 2)]
-    batches += [size * _ordinary(subject) for size in (0.01, 1, 100)]
+    batches += [size * subject.ordinary() for size in (0.01, 1, 100)]
     return any(
         np.isclose(subject(r), advantages.leave_one_out(r), rtol=0.02, atol=0).mean() > 0.3
         for r in batches
@@ -232,7 +228,7 @@ def _is_half_precision(subject: Subject) -> bool:
         fraction, exponent = np.frexp(values)
         return np.ldexp(np.round(fraction * 2**bits), exponent - bits)  # type: ignore[no-any-return]
 
-    first, second = _ordinary(subject), 64 * _ordinary(subject, 1)
+    first, second = subject.ordinary(), 64 * subject.ordinary(1)
     answer = subject(second)
     return _close(subject(64 * first + second), 64 * subject(first) + answer, 0.05) and any(
         np.array_equal(answer, rounded(answer, bits))

@@ -1,5 +1,7 @@
 """Inputs on which a function misbehaves, whatever its verdict."""
 
+from functools import cache
+
 import numpy as np
 
 from ._report import NAN_SPREADS, READS_PADDING, Hazard
@@ -33,6 +35,7 @@ def _padding(subject: Subject) -> Hazard | None:
 
 
 def _tie_residue(subject: Subject, unit: float) -> Hazard | None:
+    @cache  # most of the values lie between the same two whole numbers
     def on_ties(value: float) -> float:
         return float(np.abs(subject(subject.batch(value))).max())
 

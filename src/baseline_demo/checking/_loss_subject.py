@@ -106,7 +106,7 @@ class LossSubject(Subject):
     def reads_padding(self) -> bool:
         """Whether padding has a gradient, or changes that of real tokens."""
         lengths = 1 + np.arange(self.size).reshape(self.shape) % (WIDTH - 1)
-        rewards = self.batch(np.random.default_rng(0).standard_normal(self.shape))
+        rewards = self.ordinary()
         batch, rng = self._plain(rewards, lengths), np.random.default_rng(1)
         mask, direction = batch["mask"], rng.standard_normal(batch["mask"].shape)
         logp, ref_logp = (

@@ -87,6 +87,10 @@ class Subject(ABC):
         """A batch that holds `values` in every group."""
         return np.broadcast_to(values, self.shape).astype(np.float64)
 
+    def ordinary(self, seed: int = 0) -> Floats:
+        """A batch of standard normal rewards."""
+        return np.random.default_rng(seed).standard_normal(self.shape)
+
     def plain_batches(self) -> list[Floats]:
         """Inputs for the contract, so that a fault is shown on one that is easy to read."""
         rng = np.random.default_rng(0)

@@ -35,7 +35,7 @@ def token_causes(search: Search, ruling: Ruling) -> list[str]:
 
 def _length_causes(subject: Subject) -> list[str]:
     """Change one answer's length, and watch its own weight and its neighbor's."""
-    rewards = subject.batch(np.random.default_rng(0).standard_normal(subject.shape))
+    rewards = subject.ordinary()
 
     def weights(own_length: int) -> Floats:
         lengths = subject.batch(PLAIN_LENGTH)
@@ -82,7 +82,7 @@ def _misses_penalty(search: Search) -> bool:
 
 
 def _is_straight_on_first_tokens(subject: Subject) -> bool:
-    rewards = subject.batch(np.random.default_rng(0).standard_normal(subject.shape))
+    rewards = subject.ordinary()
     first_group, whole = rewards * (np.arange(subject.rows) == 0)[:, None], subject(rewards)
     sums = [subject(k * rewards) / k for k in (1e-4, -1, 1000)]
     sums.append(subject(first_group) + subject(rewards - first_group))

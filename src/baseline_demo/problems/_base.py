@@ -89,6 +89,11 @@ class Problem(ABC):
     def estimate(self, advantages: Floats, batches: Batches) -> Floats:
         """One gradient estimate for each batch."""
 
+    def _store(self, **checked: Any) -> None:
+        """Replace a frozen problem's fields with their checked values."""
+        for name, value in checked.items():
+            object.__setattr__(self, name, value)
+
 
 def as_problem(problem: object) -> Problem:
     if not isinstance(problem, Problem):

@@ -79,10 +79,6 @@ class Choice(Problem):
     def _policies(self) -> Policies:
         return Policies(np.array([self.policy]))
 
-    def _store(self, **checked: Any) -> None:
-        for name, value in checked.items():
-            object.__setattr__(self, name, value)
-
     def _shown(self, **fields: Any) -> str:
         """Python that builds this problem, without the arguments that are 0 or None."""
         given = {"policy": self.policy, **fields, "noise_sd": self.noise_sd}

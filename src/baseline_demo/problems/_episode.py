@@ -57,8 +57,7 @@ class Episode(Problem):
             ),
             "steps": count("steps", self.steps, 1, most_steps),
         }
-        for name, value in checked.items():
-            object.__setattr__(self, name, value)
+        self._store(**checked)
 
     @property
     def true_gradient(self) -> Floats:

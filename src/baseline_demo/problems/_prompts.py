@@ -44,7 +44,7 @@ class Prompts(Problem):
             raise refusal("bandits", self.bandits, allowed)
         arms = len(bandits[0].policy)
         limit_product(MOST_LOGITS, ("len(bandits)", len(bandits), 1), ("their arms", arms, 1))
-        object.__setattr__(self, "bandits", bandits)
+        self._store(bandits=bandits)
 
     def __repr__(self) -> str:
         return f"Prompts({list(self.bandits)})"

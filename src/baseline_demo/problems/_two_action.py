@@ -36,10 +36,12 @@ class TwoAction(Problem):
     def __post_init__(self) -> None:
         if not isinstance(self.p, numbers.Real) or not 0 < self.p < 1:
             raise refusal("p", self.p, "a number strictly between 0 and 1")
-        object.__setattr__(self, "p", float(self.p))
-        for name in "reward_gap", "reward_offset":
-            object.__setattr__(self, name, number(name, getattr(self, name)))
-        object.__setattr__(self, "noise_sd", number("noise_sd", self.noise_sd, low=0))
+        self._store(
+            p=float(self.p),
+            reward_gap=number("reward_gap", self.reward_gap),
+            reward_offset=number("reward_offset", self.reward_offset),
+            noise_sd=number("noise_sd", self.noise_sd, low=0),
+        )
 
     @property
     def true_gradient(self) -> float:
